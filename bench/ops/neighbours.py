@@ -6,10 +6,13 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
+from bench.ops.tiles import tiles
 from bench.shapes import eager
 
-TILE = 2**26
-"""Most distances that the portable search holds at once."""
+MOST_PAIRS = 2**26
+"""Distances that the portable search holds at once."""
+LEAST_ROWS = 512
+"""A GPU needs large tiles to be kept busy, so it prunes only shapes of 16,384 points or more."""
 
 Search = Callable[[Tensor, Sequence[int], Tensor, Sequence[int], int], Tensor]
 
@@ -62,25 +65,30 @@ def tiled_search(
     queries: Tensor, query_counts: Sequence[int], points: Tensor, point_counts: Sequence[int], k: int
 ) -> Tensor:
     """The search for any device: a matrix product and `topk`, a tile of queries at a time."""
-    found, first = [], 0
-    for asked, held in zip(queries.split(list(query_counts)), points.split(list(point_counts)), strict=True):
+    found, first = queries.new_empty((len(queries), k), dtype=torch.int64), 0
+    parts = (
+        queries.split(list(query_counts)),
+        points.split(list(point_counts)),
+        found.split(list(query_counts)),
+    )
+    for asked, held, out in zip(*parts, strict=True):
         if len(asked):
-            centre = held.float().mean(0)
+            plan, centre = tiles(asked, held, k, LEAST_ROWS, MOST_PAIRS), held.float().mean(0)
             asked, held = asked - centre, held - centre
             norms = held.square().sum(1)
             if held.shape[1] <= 3:
                 asked, held = _in_halves(asked, held)
             ranks = torch.arange(k, device=held.device).clamp(max=len(held) - 1)
-            for tile in asked.split(max(1, TILE // len(held))):
+            for rows, columns in plan:
                 # A query's own norm is the same for all points, so it does not change their order.
-                distances = torch.addmm(norms, tile, held.T, alpha=-2)
+                distances = torch.addmm(norms[columns], asked[rows], held[columns].T, alpha=-2)
                 if k == 1:
                     nearest = distances.argmin(1, keepdim=True)
                 else:
                     nearest = distances.topk(min(k, len(held)), largest=False).indices[:, ranks]
-                found.append(nearest + first)
+                out[rows] = first + columns[nearest]
         first += len(held)
-    return torch.cat(found)
+    return found
 
 
 def _in_halves(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:

@@ -11,10 +11,11 @@ from torch import Tensor
 
 from bench.ops import kdtree
 from bench.ops.selection import select_smallest
+from bench.ops.tiles import tiles
 
-TILE = 2**18
-"""Distances in a thread's tile: few enough to be selected from while they are still in the cache."""
-LEAST_ROWS = 128
+MOST_PAIRS = 2**18
+"""Distances in a tile: few enough to be selected from while they are still in the cache."""
+LEAST_ROWS = 64
 
 Spread = Callable[..., Iterator[None]]
 
@@ -31,15 +32,13 @@ def cpu_search(
         found.split(list(query_counts)),
         strict=False,
     )
-    shapes = [shape for shape in parts if len(shape[0])]
+    shapes = [(asked, held, first, out.numpy()) for asked, held, first, out in parts if len(asked)]
     threads = torch.get_num_threads()
     # numba's own thread pool would reset torch's thread count, and would not survive a fork.
-    with _exact_products(queries, points), ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         spread: Spread = pool.map if threads > 1 else map
         if points.shape[1] == 3:
-            arrays = [
-                (_floats(asked), _floats(held), first, out.numpy()) for asked, held, first, out in shapes
-            ]
+            arrays = [(_floats(asked), _floats(held), first, out) for asked, held, first, out in shapes]
             list(spread(_in_space, *zip(*arrays, strict=True)))
         else:
             for shape in shapes:
@@ -56,29 +55,48 @@ def _in_space(queries: np.ndarray, points: np.ndarray, first: int, out: np.ndarr
 
 
 def _among_features(
-    queries: Tensor, points: Tensor, first: int, out: Tensor, spread: Spread, threads: int
+    queries: Tensor, points: Tensor, first: int, out: np.ndarray, spread: Spread, threads: int
 ) -> None:
+    with _products_in("ieee"):
+        plan = list(tiles(queries, points, out.shape[1], LEAST_ROWS, MOST_PAIRS))
     # Centring spares float32 inputs a cancellation, but would cost bfloat16 ones their exact products.
-    centre = 0 if points.dtype == torch.bfloat16 else points.float().mean(0)
+    halves = queries.dtype == points.dtype == torch.bfloat16
+    centre = 0 if halves else points.float().mean(0)
     queries, points = queries.float() - centre, points.float() - centre
     half_norms = points.square().sum(1).numpy() / 2
-    rows = min(len(queries), threads * max(LEAST_ROWS, TILE // len(points)))
-    room = torch.empty(rows, len(points), dtype=torch.float32)
+    latest, held, norms = None, points, half_norms
 
-    def select(products: Tensor, found: Tensor) -> None:
-        select_smallest(half_norms, products.numpy(), first, found.numpy())
+    def multiply(rows: Tensor, columns: Tensor) -> tuple[np.ndarray, ...]:
+        nonlocal latest, held, norms
+        if columns is not latest:
+            latest, held, norms = columns, _padded(points, columns, 256), half_norms[columns.numpy()]
+        products = _padded(queries, rows, 16) @ held.T
+        return rows.numpy(), columns.numpy(), norms, products.numpy()
 
-    for tile, found in zip(queries.split(rows), out.split(rows), strict=True):
-        products = torch.mm(tile, points.T, out=room[: len(tile)])
-        list(spread(select, products.chunk(threads), found.chunk(threads)))
+    def select(rows: np.ndarray, columns: np.ndarray, norms: np.ndarray, products: np.ndarray) -> None:
+        chosen = np.empty((len(rows), out.shape[1]), np.int64)
+        select_smallest(norms, products, columns, first, chosen)
+        out[rows] = chosen
+
+    with _products_in("bf16" if halves else "ieee"):
+        for start in range(0, len(plan), threads):
+            list(
+                spread(
+                    select, *zip(*(multiply(*tile) for tile in plan[start : start + threads]), strict=True)
+                )
+            )
+
+
+def _padded(x: Tensor, rows: Tensor, multiple: int) -> Tensor:
+    """Those rows and some more: oneDNN compiles a kernel for each size of product that it meets."""
+    return x.index_select(0, torch.nn.functional.pad(rows, (0, -len(rows) % multiple)))
 
 
 @contextmanager
-def _exact_products(queries: Tensor, points: Tensor) -> Iterator[None]:
-    """Let float32 matrix products use the faster bfloat16 instructions if, and only if, they lose nothing."""
+def _products_in(precision: str) -> Iterator[None]:
+    """Which instructions float32 matrix products use. bfloat16's are faster, and exact for its values."""
     matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
-    before = matmul.fp32_precision
-    matmul.fp32_precision = "bf16" if queries.dtype == points.dtype == torch.bfloat16 else "ieee"
+    before, matmul.fp32_precision = matmul.fp32_precision, precision
     try:
         yield
     finally:

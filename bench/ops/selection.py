@@ -40,8 +40,10 @@ def _rank(values: np.ndarray, count: int, value: float) -> int:
 
 
 @njit(cache=True, nogil=True)
-def select_smallest(half_norms: np.ndarray, products: np.ndarray, first: int, out: np.ndarray) -> None:
-    """Fill `out` (n, k) with the columns of the smallest `half_norms - products`, (m,) and (n, m).
+def select_smallest(
+    half_norms: np.ndarray, products: np.ndarray, names: np.ndarray, first: int, out: np.ndarray
+) -> None:
+    """Fill `out` (n, k) with the (m,) `names` of the smallest `half_norms - products`, (m,) and (n, m).
 
     The columns are dealt into lanes, and the lanes into groups. The k-th smallest of the groups' minima,
     which vector instructions find, bounds the k-th smallest distance, so that little more than k columns
@@ -85,5 +87,5 @@ def select_smallest(half_norms: np.ndarray, products: np.ndarray, first: int, ou
                     kept += np.uint64(half_norms[column] - row[column] <= bound)
         best[:] = FAR
         for i in range(kept):
-            offer(best, chosen, half_norms[columns[i]] - row[columns[i]], columns[i])
+            offer(best, chosen, half_norms[columns[i]] - row[columns[i]], names[columns[i]])
         write(best, chosen, first, out[query])

@@ -63,7 +63,8 @@ def threads():
 @pytest.mark.parametrize(("features", "k"), CASES)
 @pytest.mark.parametrize("search", [bench.nearest_neighbours, neighbours.tiled_search])
 def test_the_search_agrees_with_sorting_all_distances(search, features, k, dtype, monkeypatch):
-    monkeypatch.setattr(neighbours, "TILE", 2**14)
+    monkeypatch.setattr(neighbours, "MOST_PAIRS", 2**14)
+    monkeypatch.setattr(neighbours, "LEAST_ROWS", 16)
     check(search, features, k, dtype=dtype)
 
 
