@@ -1,7 +1,8 @@
-"""HD-VoxelFlex tuned for quality per second: a spatial code, sparse stems and Muon."""
+"""HD-VoxelFlex tuned for quality per second: sparse stems, a packed code and Muon."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
 
 from torch import Tensor
 
@@ -9,17 +10,32 @@ import bench
 import voxelflex
 
 
+@dataclass(frozen=True, kw_only=True)
+class TunedOptions(voxelflex.PackedOptions):
+    """What a config may give. The defaults are those of the network that `code` chooses."""
+
+    code: Literal["packed", "spatial", "dense"] = "packed"  # type: ignore[assignment]
+
+
 class VoxelFlexTuned(bench.Model):
-    Options = voxelflex.SparseOptions
+    Options = TunedOptions
     tuned = True
     channels_last = True
     tiny: ClassVar[dict[str, object]] = {"width": 16, "depth": 1, "leaf_width": 16}
 
     def __init__(self, setting: bench.Setting, **options: Any) -> None:
         super().__init__(setting)
-        self.network = voxelflex.SparseVoxelFlex(
-            setting.resolution, setting.code_size, not setting.classes, **options
-        )
+        self.network: voxelflex.PackedVoxelFlex | voxelflex.SparseVoxelFlex
+        code = options.pop("code", "packed" if options.get("levels", "auto") == "auto" else "spatial")
+        # A classifier stores no code, and its head needs each number to keep its place.
+        if code == "packed" and not setting.classes:
+            self.network = voxelflex.PackedVoxelFlex(setting.resolution, setting.code_size, **options)
+        else:
+            options.pop("profiles", None)
+            options["code"] = "spatial" if code == "packed" else code
+            self.network = voxelflex.SparseVoxelFlex(
+                setting.resolution, setting.code_size, not setting.classes, **options
+            )
 
     def encode(self, shapes: bench.Shapes) -> Tensor:
         return self.network.encode(self.octree(shapes))
@@ -44,4 +60,4 @@ class VoxelFlexTuned(bench.Model):
 
     @bench.eager
     def octree(self, shapes: bench.Shapes) -> voxelflex.Octree:
-        return self.network.octree(shapes.coordinates(), shapes.owner, len(shapes))
+        return self.network.octree(shapes.cells, shapes.owner, len(shapes))

@@ -1,7 +1,8 @@
 """The record that a job leaves. Everything shown to a person is made from records alone.
 
-A run folder of any released format must open in every later release: a change here that old
-records would not validate under needs a new FORMAT and a tested migration in `read_record`.
+A run folder of any released format must open in every later release. A change that old records would not
+validate under, or that builds another network from their options, needs a new FORMAT and a tested
+migration in `read_record`.
 """
 
 import base64
@@ -16,7 +17,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from bench.errors import InputError
 from bench.files import write_text
 
-FORMAT = 1
+FORMAT = 2
 
 Status = Literal["ok", "oom", "timeout", "skipped", "failed", "not run"]
 """A job of the plan that has no record yet is "not run"; no stored record has that status."""
@@ -178,10 +179,20 @@ def read_record(path: Path) -> Record:
     try:
         fields = json.loads(path.read_bytes())
         version = fields["format"]
-        if version == FORMAT:
-            return Record.model_validate(fields)
+        if version in (1, FORMAT):
+            record = Record.model_validate(fields)
+            return _from_format_1(record) if version == 1 else record
     except (ValidationError, ValueError, KeyError, TypeError) as error:
         raise InputError(
             f"{path}: not a whole record ({type(error).__name__}). Delete it and run its config again."
         ) from error
-    raise InputError(f"{path}: record format {version}, but this release reads {FORMAT}. Upgrade it.")
+    raise InputError(f"{path}: record format {version}, but this release reads up to {FORMAT}. Upgrade it.")
+
+
+def _from_format_1(record: Record) -> Record:
+    """In format 1, a `voxelflex-tuned` that names no code has a spatial one."""
+    job = record.job
+    tuned = job.source in ("voxelflex-tuned", "baselines.voxelflex_tuned:VoxelFlexTuned")
+    if tuned and job.workload != "classifier":
+        job.options = {"code": "spatial"} | job.options
+    return record.model_copy(update={"format": FORMAT})

@@ -56,7 +56,7 @@ class ResidualPath(nn.Module):
         if gate is None:
             return skip + self.stochastic_depth(x)
         # Dropping the gate drops the path, and spares a pass over the grid.
-        return skip + x * self.stochastic_depth(gate)
+        return torch.addcmul(skip, x, self.stochastic_depth(gate))
 
 
 class ShortcutBlock(nn.Module):

@@ -22,8 +22,9 @@ class Convolution(nn.Module):
     `m` is `n / stride`, or `n * stride` if transposed. At stride 1 a transposed convolution is an
     ordinary one with its kernel flipped, so it runs as one.
 
-    With `options.fold`, groups and shuffle become one dense weight. Moving the weight's rows costs far
-    less than gathering the output's channels.
+    Gathering the output's channels is slow, so `options.fold` offers two equal ways round it. On a GPU,
+    groups and shuffle become one dense weight. A CPU would pay for that weight's zeros, so there the
+    groups stay, and the shuffle is a product with a permutation matrix.
     """
 
     order: Tensor | None
@@ -50,10 +51,15 @@ class Convolution(nn.Module):
         self.register_buffer("order", shuffle_order(outputs, groups, options.shuffle) if shuffled else None)
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.fold and self.groups > 1:
+        if self.groups > 1 and (not x.is_cpu if self.fold == "auto" else self.fold):
             return self.convolve(x, self.folded_weight(), groups=1)
         x = self.convolve(x, self.weight, self.groups)
-        return x if self.order is None else x[:, self.order]
+        if self.order is None:
+            return x
+        if not self.fold:
+            return x[:, self.order]
+        permutation = torch.eye(len(self.order), dtype=x.dtype)[self.order]
+        return F.linear(x.movedim(1, -1), permutation).movedim(-1, 1)
 
     def folded_weight(self) -> Tensor:
         """(outputs, inputs, k, k, k): zero between groups, its rows in shuffled order."""

@@ -14,6 +14,14 @@ from voxelflex.convolution import Convolution
 from voxelflex.options import TrunkOptions
 
 
+def working_dtype(module: nn.Module) -> torch.dtype:
+    """What the module's layers will cast their input to."""
+    weight = next(module.parameters())
+    device = weight.device.type
+    casts = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+    return torch.get_autocast_dtype(device) if casts else weight.dtype
+
+
 class BatchNorm(nn.BatchNorm3d):
     """Batch norm that falls back on its running statistics for a lone cell, which has no variance."""
 

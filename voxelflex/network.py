@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from voxelflex import masks
+from voxelflex.layers import working_dtype
 from voxelflex.layout import depth_to_space, space_to_depth
+from voxelflex.losses import smoothed_cross_entropy
 from voxelflex.options import Options
 from voxelflex.stems import StemDown, StemUp
 from voxelflex.trunk import Decoder, Encoder, check_sizes
@@ -42,8 +42,8 @@ class HDVoxelFlex(nn.Module):
         """The code: (batch, at most code_size)."""
         x = self._blocks(grid)
         if self._masks("input"):
-            x = self._blocks(masks.masked_input(self._occupied(x), self.options).to(self._dtype(x)))
-        return self.encoder(self.stem_down(x.to(self._dtype(x))))
+            x = self._blocks(masks.masked_input(self._occupied(x), self.options).to(working_dtype(self)))
+        return self.encoder(self.stem_down(x.to(working_dtype(self))))
 
     def decode(self, code: Tensor) -> Tensor:
         """Occupancy logits: (batch, 1, r, r, r)."""
@@ -72,14 +72,3 @@ class HDVoxelFlex(nn.Module):
 
     def _masks(self, use: str) -> bool:
         return self.options.mask != "none" and self.options.mask_use == use
-
-    def _dtype(self, x: Tensor) -> torch.dtype:
-        if torch.amp.is_autocast_available(x.device.type) and torch.is_autocast_enabled(x.device.type):
-            return torch.get_autocast_dtype(x.device.type)
-        return next(self.parameters()).dtype
-
-
-def smoothed_cross_entropy(logits: Tensor, target: Tensor, smoothing: float, weight: Tensor | None) -> Tensor:
-    """The mean over cells, with labels moved to `smoothing / 2` and `1 - smoothing / 2`."""
-    labels = target.float() * (1 - smoothing) + smoothing / 2
-    return F.binary_cross_entropy_with_logits(logits.float(), labels, weight)

@@ -32,7 +32,7 @@ class TrunkOptions:
     knee: float = 1.5
     outer_slope: float = 1.4
 
-    fold: bool = True
+    fold: Literal["auto", True, False] = "auto"
     recompute: bool = True
 
     def __post_init__(self) -> None:
@@ -110,3 +110,27 @@ class SparseOptions(TrunkOptions):
         super().__post_init__()
         for name in ("leaf_width", "stem_depth", "budget"):
             self.require(name, getattr(self, name) >= 1, "at least 1")
+
+    def node_width(self, level: int) -> int:
+        """Channels of a node that is `level` halvings above the leaves."""
+        return max(self.width, self.leaf_width << level)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PackedOptions(SparseOptions):
+    """Those of a code that is packed. Its grid is the trunk's, so `code` and `levels` have no choice."""
+
+    width: int = 256
+    leaf_width: int = 128
+    stem_depth: int = 2
+    pointwise: Literal[0, 1, 2] = 2
+
+    profiles: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("code", self.code == "spatial", '"spatial" in a packed code')
+        self.require("levels", self.levels == "auto", '"auto" in a packed code')
+
+    def node_width(self, level: int) -> int:
+        return min(self.leaf_width << level, max(self.width, self.leaf_width))

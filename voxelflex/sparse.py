@@ -33,7 +33,10 @@ class SparseVoxelFlex(nn.Module):
             self.stem_up = SparseStemUp(self.tiling, self.options)
 
     def octree(self, coordinates: Tensor, owner: Tensor, batch: int) -> Octree:
-        """The input: from (n, 3) distinct occupied cells, and the (n,) shape of `batch` that each is in."""
+        """The input: from distinct occupied cells, and the (n,) shape of `batch` that each is in.
+
+        The cells are (n, 3) coordinates, or (n,) numbers `(x * r + y) * r + z`.
+        """
         return torch.compiler.disable(build_octree)(coordinates, owner, batch, self.tiling)
 
     def encode(self, octree: Octree) -> Tensor:

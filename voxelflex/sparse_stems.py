@@ -4,13 +4,16 @@ They are the 3DVox skip at work alone: space-to-depth, then layers that see one 
 plain matrix products, and a node's result does not depend on which other nodes are computed.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from voxelflex.octree import LEAF, Octree, Tiling
+from voxelflex.layers import working_dtype
+from voxelflex.losses import listed_cross_entropy
+from voxelflex.octree import Octree, Tiling
 from voxelflex.options import SparseOptions
 
 LEAST_LOG_PROBABILITY = -5.0
@@ -36,31 +39,46 @@ def node_blocks(channels: int, options: SparseOptions) -> list[nn.Module]:
     return [NodeBlock(channels) for _ in range(options.stem_depth)]
 
 
+def projection(inputs: int, outputs: int, lean: bool) -> nn.Module:
+    return nn.Identity() if lean and inputs == outputs else nn.Linear(inputs, outputs)
+
+
 def node_widths(tiling: Tiling, options: SparseOptions) -> list[int]:
     """From the coarse grid's nodes down to the leaves."""
-    return [max(options.width, options.leaf_width << level) for level in range(tiling.levels, -1, -1)]
+    return [options.node_width(level) for level in range(tiling.levels, -1, -1)]
 
 
 class SparseStemDown(nn.Module):
-    """An octree -> (batch, width, side, side, side) features, zero where the coarse grid is empty."""
+    """An octree -> (batch, width, side, side, side) features, zero where the coarse grid is empty.
 
-    def __init__(self, tiling: Tiling, options: SparseOptions) -> None:
+    A `lean` one has no blocks on leaves that are merged next, and no projection that keeps the width.
+    """
+
+    def __init__(self, tiling: Tiling, options: SparseOptions, lean: bool = False) -> None:
         super().__init__()
         self.side, widths = tiling.side, node_widths(tiling, options)[::-1]
-        inputs = [LEAF**3, *[8 * width for width in widths[:-1]]]
-        self.stages = nn.ModuleList(
-            nn.Sequential(nn.Linear(before, after), *node_blocks(after, options))
-            for before, after in zip(inputs, widths, strict=True)
-        )
-        self.project = nn.Linear(widths[-1], options.width)
+        inputs = [tiling.leaf**3, *[8 * width for width in widths[:-1]]]
+        self.stages = nn.ModuleList()
+        for before, after in zip(inputs, widths, strict=True):
+            bare = lean and tiling.levels and not self.stages
+            self.stages.append(
+                nn.Sequential(nn.Linear(before, after), *[] if bare else node_blocks(after, options))
+            )
+        self.project = projection(widths[-1], options.width, lean)
 
-    def forward(self, octree: Octree) -> Tensor:
+    def forward(self, octree: Octree, hint: Tensor | None = None) -> Tensor:
+        """`hint`, (batch, side, side, side, channels), is added to the coarse nodes before their blocks."""
         top, *between, cells = octree
-        leaves, *stages = self.stages
-        x = leaves(cells.occupancy())
-        for stage, level in zip(stages, reversed(between), strict=True):
-            x = stage(level.scatter(x))
-        return top.scatter(self.project(x)).unflatten(1, (self.side,) * 3 + (-1,)).movedim(-1, 1)
+        x = cells.occupancy(working_dtype(self))
+        for stage, level in zip(self.stages, [*reversed(between), top], strict=True):
+            merge, *blocks = stage.children()
+            x = merge(x)
+            if level is top and hint is not None:
+                x = x + top.gather(hint.flatten(1))
+            for block in blocks:
+                x = block(x)
+            x = level.scatter(self.project(x) if level is top else x)
+        return x.unflatten(1, (self.side,) * 3 + (-1,)).movedim(-1, 1)
 
 
 class Candidates(NamedTuple):
@@ -78,54 +96,77 @@ class SparseStemUp(nn.Module):
     is the product along its path.
     """
 
-    def __init__(self, tiling: Tiling, options: SparseOptions) -> None:
+    def __init__(self, tiling: Tiling, options: SparseOptions, lean: bool = False) -> None:
         super().__init__()
         self.tiling, self.budget = tiling, options.budget
         widths = [options.width, *node_widths(tiling, options)]
         # A cell of the coarse grid has its own features already, so it counts as its own only child.
-        children = [1, *[8] * tiling.levels, LEAF**3]
+        children = [1, *[8] * tiling.levels, tiling.leaf**3]
         self.heads = nn.ModuleList(
             nn.Sequential(nn.LayerNorm(width), nn.Linear(width, count))
             for width, count in zip(widths, children, strict=True)
         )
         self.splits = nn.ModuleList(
-            nn.Linear(before, count * after)
+            projection(before, count * after, lean and count == 1)
             for before, after, count in zip(widths, widths[1:], children, strict=False)
         )
         self.stages = nn.ModuleList(nn.Sequential(*node_blocks(width, options)) for width in widths[1:])
 
-    def loss(self, features: Tensor, octree: Octree) -> Tensor:
-        """Negative log-likelihood of the octree, per occupied cell. Only its own nodes are computed."""
-        x, total = features.movedim(1, -1).flatten(1, 3), features.new_zeros((), dtype=torch.float32)
+    def loss(self, features: Tensor, octree: Octree, node_weight: float = 1.0) -> Tensor:
+        """Negative log-likelihood of the octree, per occupied cell. Only its own nodes are computed.
+
+        A mistake about a node counts `node_weight` times as much as one about a cell.
+        """
+        x, losses = features.movedim(1, -1).flatten(1, 3), []
         for depth, level in enumerate(octree):
-            logits = self.heads[depth](x).flatten(1).float()
-            total = total + F.binary_cross_entropy_with_logits(logits, level.occupancy(), reduction="sum")
-            if depth < len(self.stages):
-                x = self.stages[depth](level.gather(self.splits[depth](x).flatten(1)))
-        return total / max(len(octree[-1].places), 1)
+            losses.append(
+                listed_cross_entropy(self.heads[depth](x).flatten(1), level.places, len(level.keys))
+            )
+            if depth == 0:
+                x = self.stages[0](self.splits[0](level.gather(x.flatten(1))))
+            elif depth < len(self.stages):
+                x = self.stages[depth](level.gather(self.splits[depth](x)))
+        return (node_weight * sum(losses[:-1]) + losses[-1]) / max(len(octree[-1].places), 1)
 
     def forward(self, features: Tensor) -> Candidates:
-        """The likeliest cells. Until the end, tensors are (batch, nodes, ...) with equally many nodes."""
-        x = features.movedim(1, -1).flatten(1, 3)
-        keys = torch.arange(x.shape[:2].numel(), device=x.device).view(x.shape[:2])
-        log_p, side = torch.zeros_like(keys, dtype=torch.float32), 1
-        for depth, split in enumerate(self.tiling.splits):
-            logits = self.heads[depth](x).float()
-            children, side = logits.shape[2], side * split
-            log_p, places = likeliest(
-                (log_p[..., None] + F.logsigmoid(logits)).flatten(1), self.budget * side**2
-            )
-            keys = keys.gather(1, places // children) * children + places % children
+        """The cells that are not negligible: at most `budget` × n² nodes a shape at each side n."""
+        x, tiling = features.movedim(1, -1).flatten(0, 3), self.tiling
+        keys = torch.arange(len(x), device=x.device)
+        owner, log_p, side = keys // tiling.side**3, torch.zeros(len(x), device=x.device), 1
+        for depth, split in enumerate(tiling.splits):
+            logits, side = self.heads[depth](x), side * split
+            parent, child, log_p = likeliest(logits, log_p, owner, self.budget * side**2)
+            owner = owner[parent]
             if depth < len(self.stages):
-                x = self.splits[depth](x).unflatten(2, (children, -1)).flatten(1, 2)
-                x = self.stages[depth](x.gather(1, places[..., None].expand(-1, -1, x.shape[2])))
-        # Written so that NaN is kept, and reported rather than scored as empty.
-        kept = ~(log_p < LEAST_LOG_PROBABILITY)
-        log_p = log_p[kept].clamp(max=-1e-30)
-        return Candidates(*self.tiling.cells(keys[kept]), log_p - torch.log(-torch.expm1(log_p)))
+                x = self.splits[depth](x).unflatten(1, (logits.shape[1], -1))[parent, child]
+                x, keys = self.stages[depth](x), keys[parent] * logits.shape[1] + child
+        corners = tiling.cells(keys * tiling.leaf**3)[0]
+        offsets = tiling.cells(torch.arange(tiling.leaf**3, device=x.device))[0]
+        coordinates, log_p = (
+            corners.index_select(0, parent) + offsets.index_select(0, child),
+            log_p.clamp(max=-1e-30),
+        )
+        found = Candidates(coordinates, owner, log_p - torch.log(-torch.expm1(log_p)))
+        if tiling.resolution % tiling.span:
+            inside = coordinates.amax(1) < tiling.resolution
+            return Candidates(*(part[inside] for part in found))
+        return found
 
 
-def likeliest(log_p: Tensor, most: int) -> tuple[Tensor, Tensor]:
-    """Values and places of the highest in each row: all that are not negligible, but at most `most`."""
-    needed = int((log_p >= LEAST_LOG_PROBABILITY).sum(1).max())
-    return log_p.topk(max(min(needed, most), 1), sorted=False)
+def likeliest(logits: Tensor, log_p: Tensor, owner: Tensor, most: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Parent, child and log-probability of the children that are not negligible, at most `most` a shape.
+
+    logits: (n, children) of parents that have (n,) `log_p`, in the ascending (n,) shapes `owner`.
+    """
+    least = (LEAST_LOG_PROBABILITY - log_p).exp().clamp(max=1).logit()
+    # Written so that NaN is kept, and reported rather than scored as empty.
+    kept = (logits < least[:, None]).logical_not_()
+    found = []
+    for first, end in pairwise([0, *owner.bincount(minlength=1).cumsum(0).tolist()]):
+        parent, child = kept[first:end].nonzero(as_tuple=True)
+        parent = parent + first
+        values = log_p[parent] + F.logsigmoid(logits[parent, child].float())
+        best = values.topk(most, sorted=False).indices if len(values) > most else slice(None)
+        found.append((parent[best], child[best], values[best]))
+    parent, child, values = (torch.cat(parts) for parts in zip(*found, strict=True))
+    return parent, child, values

@@ -7,7 +7,7 @@ from baselines.voxelflex_tuned import VoxelFlexTuned
 from bench.config.loading import load_config
 from bench.config.options import checked_options
 from bench.model import reconstruct
-from voxelflex import Options
+from voxelflex import Options, PackedVoxelFlex
 
 
 @pytest.fixture
@@ -50,6 +50,22 @@ def test_it_learns_two_shapes(boxes, kind):
         found = torch.full((2, 16**3), -99.0).index_put((found.owner, found.cells), found.scores)
     found, truth = found.view(2, -1) > 0, boxes.dense().view(2, -1) > 0
     assert (found & truth).sum() / (found | truth).sum() > 0.9
+
+
+@pytest.mark.parametrize(
+    ("options", "classes", "code"),
+    [
+        ({}, 0, "packed"),
+        ({"code": "spatial"}, 0, "spatial"),
+        ({"code": "dense"}, 0, "dense"),
+        ({"levels": 1}, 0, "spatial"),
+        ({"code": "packed", "profiles": False}, 3, "spatial"),
+    ],
+)
+def test_which_code_the_tuned_model_has(options, classes, code):
+    given = checked_options(VoxelFlexTuned, VoxelFlexTuned.tiny | options)
+    network = VoxelFlexTuned(bench.Setting(16, 64, classes), **given).network
+    assert ("packed" if isinstance(network, PackedVoxelFlex) else network.options.code) == code
 
 
 def test_the_ablations_are_distinct_and_all_run():

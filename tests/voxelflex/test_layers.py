@@ -36,7 +36,7 @@ def test_a_random_shuffle_is_a_new_permutation_each_time():
     assert not torch.equal(first, second)
 
 
-@pytest.mark.parametrize("fold", [False, True])
+@pytest.mark.parametrize("fold", [False, True, "auto"])
 @pytest.mark.parametrize("shuffled", [False, True])
 @pytest.mark.parametrize(("stride", "transposed"), [(1, False), (2, False), (2, True)])
 def test_a_convolution_equals_one_per_group_and_a_gather(fold, shuffled, stride, transposed):

@@ -3,7 +3,7 @@ import torch
 from torch.nn import functional as F
 
 from voxelflex import SparseVoxelFlex, depth_to_space, space_to_depth, sparse_stems
-from voxelflex.octree import Tiling
+from voxelflex.octree import Tiling, padded
 
 
 @pytest.fixture
@@ -123,3 +123,18 @@ def test_a_step_at_512_allocates_nothing_near_the_size_of_the_grid():
 )
 def test_the_side_at_which_the_trunk_starts(resolution, code_size, side):
     assert SparseVoxelFlex(resolution, code_size, width=8).tiling.side == side
+
+
+@pytest.mark.parametrize("tiling", [Tiling(48, 1, 8), Tiling(48, 2, 8), Tiling(16, 0)])
+def test_keys_of_numbered_cells_lead_back_to_them_even_if_the_coarse_grid_overhangs(tiling):
+    r = tiling.resolution
+    cells, owner = torch.arange(r**3), torch.arange(r**3) % 3
+    coordinates, keys = torch.stack(torch.unravel_index(cells, (r, r, r)), dim=1), tiling.keys(cells, owner)
+    assert torch.equal(keys, tiling.keys(coordinates, owner))
+    torch.testing.assert_close(tiling.cells(keys), (coordinates, owner))
+
+
+def test_padding_adds_at_most_an_eighth_and_leaves_few_sizes():
+    counts = range(1024, 2048)
+    assert all(count <= padded(count) <= count * 9 / 8 for count in counts)
+    assert len(set(map(padded, counts))) == 9
