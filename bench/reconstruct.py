@@ -14,7 +14,8 @@ from bench.data.readers import read_file
 from bench.errors import InputError
 from bench.files import atomic, write_text
 from bench.folder import RunFolder
-from bench.metrics.prediction import pooled_iou, score_guess
+from bench.metrics.prediction import answer, pooled_iou, score_answer
+from bench.metrics.surface import cell_centres
 from bench.metrics.threshold import Guess, guesses
 from bench.model import reconstruct
 from bench.ops.views import Scan
@@ -63,7 +64,7 @@ def reconstruct_files(
             }
             line = f"kept {kept:,} of the scan's {len(cells):,} cells and added {len(predicted) - kept:,}"
         else:
-            metrics = score_guess(guess, batch_of(cells).cells, r, threshold, model.probabilities)
+            metrics = score_answer(answer(guess, batch_of(cells).cells, threshold, model.probabilities), r)
             if "matched_cells" in metrics:
                 metrics["iou_matched"] = pooled_iou(metrics.pop("matched_cells"), metrics.pop("true_cells"))
             line = ", ".join(f"{key} {metrics[key]:.4g}" for key in ("iou", "coverage", "mmd", "chamfer"))
@@ -114,8 +115,7 @@ def _device(record: Record) -> torch.device:
 
 def _centres(cells: np.ndarray, resolution: int, transform: np.ndarray) -> np.ndarray:
     """(n, 3) in the file's own coordinates."""
-    unit = (np.stack(np.unravel_index(cells, (resolution,) * 3), axis=1) + 0.5) * (2 / resolution) - 1
-    return unit * transform[3] + transform[:3]
+    return cell_centres(cells, resolution) * transform[3] + transform[:3]
 
 
 def _read_all(files: Sequence[Path]) -> list[Geometry]:

@@ -30,13 +30,15 @@ def score(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     return score_cells(np.flatnonzero(predicted), true_cells, r) | undefined
 
 
-def score_cells(predicted: np.ndarray, truth: np.ndarray, resolution: int) -> dict[str, float]:
-    """`score`, for ascending int64 cell indices."""
+def score_cells(
+    predicted: np.ndarray, truth: np.ndarray, resolution: int, chamfer: bool = True
+) -> dict[str, float]:
+    """`score`, for ascending int64 cell indices. Without `chamfer` it takes half the time."""
     if not len(predicted):
         ratios = dict.fromkeys(("iou", "precision", "recall", "coverage"), 0.0)
         return ratios | {"mmd": math.nan, "chamfer": math.nan}
     nearest, to_truth = nearest_cells(predicted, truth, resolution)
-    _, to_predicted = nearest_cells(truth, predicted, resolution)
+    back = nearest_cells(truth, predicted, resolution)[1].mean() if chamfer else math.nan
     shared, cell = int(np.count_nonzero(to_truth == 0)), 2 / resolution
     nearest.sort()
     return {
@@ -45,5 +47,5 @@ def score_cells(predicted: np.ndarray, truth: np.ndarray, resolution: int) -> di
         "recall": 100 * shared / len(truth),
         "coverage": 100 * (1 + int(np.count_nonzero(np.diff(nearest)))) / len(truth),
         "mmd": float(np.sqrt(to_truth).mean() * cell),
-        "chamfer": float((to_truth.mean() + to_predicted.mean()) * cell**2),
+        "chamfer": float((to_truth.mean() + back) * cell**2),
     }

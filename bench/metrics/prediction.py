@@ -1,7 +1,9 @@
 """Every per-shape metric of one prediction."""
 
 import math
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -11,24 +13,38 @@ from bench.metrics.threshold import Guess
 CPU_CHUNK = 2**16  # cells worked on at once, so that they stay in the cache
 
 
-def score_guess(
-    guess: Guess, truth: Tensor, resolution: int, threshold: float, probabilities: bool
-) -> dict[str, float]:
-    """The metrics that are defined for this kind of prediction. `truth` is (n,) ascending cells."""
-    true_cells = truth.cpu().numpy()
-    values = score_cells(guess.above(threshold).cpu().numpy(), true_cells, resolution)
-    if guess.scores is not None:
-        matched = score_cells(guess.top(len(truth)).cpu().numpy(), true_cells, resolution)
+class Answer(NamedTuple):
+    """What scoring needs of one prediction, on the host. Cells are (n,) and ascending.
+
+    matched: the top cells, as many as the truth has. None for a prediction without scores.
+    """
+
+    cells: np.ndarray
+    matched: np.ndarray | None
+    truth: np.ndarray
+    divergences: dict[str, float]
+
+
+def answer(guess: Guess, truth: Tensor, threshold: float, probabilities: bool) -> Answer:
+    """The part of scoring that passes over every logit, and so stays on their device."""
+    cells, true_cells = guess.above(threshold).cpu().numpy(), truth.cpu().numpy()
+    if guess.scores is None:
+        return Answer(cells, None, true_cells, {})
+    dense = probabilities and guess.cells is None
+    matched = guess.top(len(truth)).cpu().numpy()
+    return Answer(cells, matched, true_cells, divergences(guess.scores, truth) if dense else {})
+
+
+def score_answer(given: Answer, resolution: int) -> dict[str, float]:
+    """The metrics that are defined for this kind of prediction. Threads can run this side by side."""
+    values = score_cells(given.cells, given.truth, resolution)
+    if given.matched is not None:
+        matched, count = score_cells(given.matched, given.truth, resolution, chamfer=False), len(given.truth)
         # Recall is precision when the counts match, and charges for a list of cells that is too short.
         values["precision_matched"] = matched["recall"]
         values["coverage_matched"], values["mmd_matched"] = matched["coverage"], matched["mmd"]
-        values["matched_cells"], values["true_cells"] = (
-            round(matched["recall"] * len(truth) / 100),
-            len(truth),
-        )
-        if probabilities and guess.cells is None:
-            values |= divergences(guess.scores, truth)
-    return values
+        values["matched_cells"], values["true_cells"] = round(matched["recall"] * count / 100), count
+    return values | given.divergences
 
 
 def divergences(logits: Tensor, truth: Tensor) -> dict[str, float]:

@@ -2,15 +2,19 @@
 
 import math
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from bench.ops.neighbours import nearest_neighbours
+from bench.ops import kdtree
 
 TOLERANCE = 0.02  # 1% of the extent, which is 2
 
 
-def score_surface(centres: Tensor, samples: Tensor) -> dict[str, float]:
+def cell_centres(cells: np.ndarray, resolution: int) -> np.ndarray:
+    """(n, 3) float64 in [-1, 1]."""
+    return (np.stack(np.unravel_index(cells, (resolution,) * 3), axis=1) + 0.5) * (2 / resolution) - 1
+
+
+def score_surface(centres: np.ndarray, samples: np.ndarray) -> dict[str, float]:
     """For (n, 3) predicted cell centres and (m, 3) samples, both in [-1, 1].
 
     `surface_mean` averages the two directions' mean distances, and `surface_p95` is the larger of their
@@ -18,15 +22,18 @@ def score_surface(centres: Tensor, samples: Tensor) -> dict[str, float]:
     """
     if not len(centres):
         return {"fscore": 0.0, "surface_mean": math.nan, "surface_p95": math.nan}
+    centres, samples = centres.astype(np.float32), samples.astype(np.float32)
     both = _distances(centres, samples), _distances(samples, centres)
-    precision, recall = (float((distances <= TOLERANCE).double().mean()) for distances in both)
+    precision, recall = (float((distances <= TOLERANCE).mean()) for distances in both)
     return {
         "fscore": 200 * precision * recall / (precision + recall) if precision + recall else 0.0,
         "surface_mean": sum(float(distances.mean()) for distances in both) / 2,
-        "surface_p95": max(float(d.kthvalue(math.ceil(0.95 * len(d))).values) for d in both),
+        "surface_p95": max(float(np.quantile(d, 0.95, method="inverted_cdf")) for d in both),
     }
 
 
-def _distances(queries: Tensor, points: Tensor) -> Tensor:
-    nearest = nearest_neighbours(queries, (len(queries),), points, (len(points),), 1)[:, 0]
-    return torch.linalg.vector_norm(queries - points[nearest], dim=1)
+def _distances(queries: np.ndarray, points: np.ndarray) -> np.ndarray:
+    nearest = np.empty((len(queries), 1), np.int64)
+    kdtree.query(*kdtree.build(points), queries, 0, nearest)
+    gaps = queries - points.take(nearest[:, 0], axis=0)
+    return np.sqrt(np.einsum("ij,ij->i", gaps, gaps))

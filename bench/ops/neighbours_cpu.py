@@ -10,12 +10,13 @@ import torch
 from torch import Tensor
 
 from bench.ops import kdtree
-from bench.ops.selection import select_smallest
+from bench.ops.selection import compare_all, select_smallest
 from bench.ops.tiles import tiles
 
 MOST_PAIRS = 2**18
 """Distances in a tile: few enough to be selected from while they are still in the cache."""
 LEAST_ROWS = 64
+FEW_PAIRS = 2**12
 
 Spread = Callable[..., Iterator[None]]
 
@@ -41,8 +42,11 @@ def cpu_search(
             arrays = [(_floats(asked), _floats(held), first, out) for asked, held, first, out in shapes]
             list(spread(_in_space, *zip(*arrays, strict=True)))
         else:
-            for shape in shapes:
-                _among_features(*shape, spread, threads)
+            for asked, held, first, out in shapes:
+                if len(asked) * len(held) <= FEW_PAIRS:
+                    compare_all(_floats(asked), _floats(held), first, out)
+                else:
+                    _among_features(asked, held, first, out, spread, threads)
     return found
 
 

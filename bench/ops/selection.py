@@ -30,6 +30,21 @@ def write(best: np.ndarray, chosen: np.ndarray, first: int, out: np.ndarray) -> 
         out[place] = first + index
 
 
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def compare_all(queries: np.ndarray, points: np.ndarray, first: int, out: np.ndarray) -> None:
+    """Fill `out` (n, k) with the (m, d) points nearest to (n, d) queries: for too few to repay a product."""
+    best, chosen = np.empty(out.shape[1], np.float32), np.zeros(out.shape[1], np.int64)
+    for query in range(len(queries)):
+        best[:] = FAR
+        for point in range(len(points)):
+            distance = np.float32(0)
+            for axis in range(points.shape[1]):
+                gap = queries[query, axis] - points[point, axis]
+                distance += gap * gap
+            offer(best, chosen, distance, point)
+        write(best, chosen, first, out[query])
+
+
 @njit(inline="always")
 def _rank(values: np.ndarray, count: int, value: float) -> int:
     """How many of the first `count` values are smaller."""

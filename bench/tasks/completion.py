@@ -3,8 +3,7 @@
 import math
 from pathlib import Path
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from bench.data.prepare import Prepared
 from bench.model import Model
@@ -50,13 +49,13 @@ class Completion(Task):
         return [score_feed(self.name, trial, trial.feed(trial.job.split), threshold, score_hidden)]
 
 
-def score_hidden(predicted: Tensor, batch: Batch, position: int) -> dict[str, float]:
+def score_hidden(predicted: np.ndarray, batch: Batch, position: int) -> dict[str, float]:
     """Over the cells that the scan does not hold. Undefined where it holds the whole shape."""
-    scan = batch.input[position].cells
-    added, hidden = (cells[~torch.isin(cells, scan)] for cells in (predicted, batch.target[position].cells))
+    scan, whole = (shapes[position].cells.cpu().numpy() for shapes in (batch.input, batch.target))
+    added, hidden = (cells[~np.isin(cells, scan)] for cells in (predicted, whole))
     if not len(hidden):
         return dict.fromkeys(("hidden_iou", "hidden_precision", "hidden_recall"), math.nan)
-    found = int(torch.isin(added, hidden).sum())
+    found = int(np.isin(added, hidden).sum())
     return {
         "hidden_iou": 100 * found / (len(added) + len(hidden) - found),
         "hidden_precision": 100 * found / max(1, len(added)),

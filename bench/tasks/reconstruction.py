@@ -2,15 +2,14 @@
 
 from pathlib import Path
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from bench.data.prepare import Prepared
 from bench.data.split import Split
-from bench.metrics.surface import score_surface
+from bench.metrics.surface import cell_centres, score_surface
 from bench.model import BYTES_PER_NUMBER, Model, stored_code
 from bench.records import Data, Result
-from bench.shapes import Batch, Shapes
+from bench.shapes import Batch
 from bench.tasks.scoring import score_feed, validated_threshold
 from bench.tasks.task import Task, lacks
 from bench.tasks.trial import Trial
@@ -31,16 +30,14 @@ class Reconstruction(Task):
         model, feed, surface = trial.model, trial.feed(trial.job.split), Split.open(trial.splits["surface"])
         places = {name: position for position, name in enumerate(surface.ids)}
 
-        def against_surface(predicted: Tensor, batch: Batch, position: int) -> dict[str, float]:
+        def against_surface(predicted: np.ndarray, batch: Batch, position: int) -> dict[str, float]:
             at = places[batch.ids[position]]
-            samples = torch.tensor(surface[at], dtype=torch.int64)
-            # On the host a tree finds neighbours; the GPU's search would compare every pair.
-            centres = Shapes(predicted.cpu(), (len(predicted),), feed.split.resolution).points()
             # A voxel file is centred anew at any resolution but its own, so the two frames may differ.
             own, common = feed.split.transforms[at], surface.transforms[at]
-            shift = torch.from_numpy((own[:3] - common[:3]) / common[3]).float()
-            points = Shapes(samples, (len(samples),), surface.resolution).points()
-            return score_surface(centres * (own[3] / common[3]) + shift, points)
+            centres = (
+                cell_centres(predicted, feed.split.resolution) * own[3] + (own[:3] - common[:3])
+            ) / common[3]
+            return score_surface(centres, cell_centres(surface[at], surface.resolution))
 
         threshold = validated_threshold(trial, trial.feed("validation"))
         result = score_feed(self.name, trial, feed, threshold, against_surface)

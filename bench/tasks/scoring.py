@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Literal
 
 import numpy as np
-from torch import Tensor
+import torch
 
 from bench.files import digest
 from bench.measuring.size import size_in_use
-from bench.metrics.prediction import pooled_iou, score_guess
+from bench.metrics.prediction import Answer, answer, pooled_iou, score_answer
 from bench.metrics.threshold import guesses
 from bench.model import Model
 from bench.records import Cells, Exhibit, Result
@@ -22,8 +24,8 @@ from bench.training.workloads import Autoencoder
 COMMON_EXHIBITS = 3
 FINEST_EXHIBIT = 128
 
-MoreMetrics = Callable[[Tensor, Batch, int], dict[str, float]]
-"""From one shape's predicted cells, its batch and its position there."""
+MoreMetrics = Callable[[np.ndarray, Batch, int], dict[str, float]]
+"""From one shape's predicted cells, its batch and its position there. Several run at once, in threads."""
 
 
 def validated_threshold(trial: Trial, validation: Feed) -> float:
@@ -37,14 +39,18 @@ def validated_threshold(trial: Trial, validation: Feed) -> float:
 def score_feed(
     task: str, trial: Trial, feed: Feed, threshold: float, more: MoreMetrics | None = None
 ) -> Result:
-    model, resolution, rows = trial.model, feed.split.resolution, []
-    with trial.engine.evaluating(model):
+    model, resolution, rows = trial.model, feed.split.resolution, list[dict[str, float]]()
+
+    def score(batch: Batch, position: int, given: Answer) -> dict[str, float]:
+        return score_answer(given, resolution) | (more(given.cells, batch, position) if more else {})
+
+    with trial.engine.evaluating(model), ThreadPoolExecutor(torch.get_num_threads()) as pool:
         for batch in trial.batches(feed):
-            for position, guess in enumerate(guesses(feed.workload.infer(model, batch))):
-                row = score_guess(
-                    guess, batch.target[position].cells, resolution, threshold, model.probabilities
-                )
-                rows.append(row | more(guess.above(threshold), batch, position) if more else row)
+            answers = [
+                answer(guess, batch.target[position].cells, threshold, model.probabilities)
+                for position, guess in enumerate(guesses(feed.workload.infer(model, batch)))
+            ]
+            rows.extend(pool.map(partial(score, batch), range(len(answers)), answers))
         result = scored(task, feed.split, rows)
         result.figures |= size_in_use(model, lambda: feed.workload.infer(model, feed.batch([0])))
         result.gallery = _gallery(model, feed, [row["iou"] for row in rows], threshold)

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -27,7 +28,7 @@ from bench.data.prepare import prepare
 from bench.data.split import Split
 from bench.data.voxelize import to_grid
 from bench.measuring.heap import keep_freed_memory
-from bench.metrics.prediction import score_guess
+from bench.metrics.prediction import answer, score_answer
 from bench.metrics.sets import score_sets
 from bench.metrics.threshold import Guess
 from bench.training.engine import Engine
@@ -88,18 +89,21 @@ def scoring(data):
         cKDTree(truth).query(predicted)
         cKDTree(predicted).query(truth)
 
+    def as_in_a_job(pairs):
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            answers = [answer(Guess(None, logits), cells, 0.0, True) for logits, cells in pairs]
+            list(pool.map(score_answer, answers, [128] * len(answers)))
+
     keep_freed_memory()  # as in a job
     bench.score(grids[0], grids[1])
     for name, predictions in {"near": [np.roll(g, 1, 0) for g in grids], "far": grids[::-1]}.items():
-        seconds = np.zeros(3)
+        seconds, pairs = np.zeros(3), []
         for predicted, truth in zip(predictions, grids, strict=True):
-            logits = (torch.from_numpy(predicted).flatten() * 8 - 5 + torch.randn(128**3)).to(DEVICE)
-            cells = torch.from_numpy(np.flatnonzero(truth)).to(DEVICE)
-            seconds += [
-                timed(trees, np.argwhere(predicted), np.argwhere(truth)),
-                timed(bench.score, predicted, truth),
-                timed(score_guess, Guess(None, logits), cells, 128, 0.0, True),
-            ]
+            logits = torch.from_numpy(predicted).flatten() * 8 - 5 + torch.randn(128**3)
+            pairs.append((logits.to(DEVICE), torch.from_numpy(np.flatnonzero(truth)).to(DEVICE)))
+            seconds[0] += timed(trees, np.argwhere(predicted), np.argwhere(truth))
+            seconds[1] += timed(bench.score, predicted, truth)
+        seconds[2] = timed(as_in_a_job, pairs)
         theirs, ours, whole = 1000 * seconds / len(grids)
         print(
             f"scoring, {name}: cKDTree {theirs:.1f} ms; "

@@ -3,7 +3,8 @@
     python tests/perf/voxelflex_step.py --resolution 128 --batch 32
 
 Each case runs in a fresh process. Memory is torch's peak on a GPU, and on a CPU (Linux only) the rise
-in the process's peak resident size.
+in the process's peak resident size. That needs freed memory to be given back, which a job does not do, so
+a CPU's time comes from a second process.
 """
 
 import argparse
@@ -20,6 +21,7 @@ import torch
 
 import bench
 from baselines.voxelflex import VoxelFlex
+from bench.measuring.heap import keep_freed_memory
 
 # name: (options, bf16 with channels-last and a fused optimiser, compiled)
 CASES = {
@@ -100,19 +102,25 @@ def main():
     parser.add_argument("--child", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.child:
+        if "MALLOC_MMAP_THRESHOLD_" not in os.environ:
+            keep_freed_memory()
         print(json.dumps(measure(arguments.child, arguments)))
         return
     cuda = arguments.device.startswith("cuda")
     name = torch.cuda.get_device_name(arguments.device) if cuda else f"CPU, {torch.get_num_threads()} threads"
     print(f"{name}; torch {torch.__version__}; {arguments.resolution}³, batch {arguments.batch}")
     print(f"{'case':<14}{'ms':>10}{'speed':>8}{'MiB':>9}{'memory':>8}")
-    # Otherwise glibc keeps freed tensors, and the resident size no longer follows what is in use.
-    environment = {"MALLOC_MMAP_THRESHOLD_": str(2**20), **os.environ}
+
+    def child(case, *more, **environment):
+        command = [sys.executable, *sys.argv, *more, "--child", case]
+        done = subprocess.run(command, stdout=subprocess.PIPE, env=os.environ | environment, check=True)
+        return json.loads(done.stdout.splitlines()[-1])
+
     first = None
     for case in arguments.cases:
-        command = [sys.executable, *sys.argv, "--child", case]
-        child = subprocess.run(command, stdout=subprocess.PIPE, env=environment, check=True)
-        ms, mib = json.loads(child.stdout.splitlines()[-1])
+        ms, mib = child(case)
+        if not cuda:
+            _, mib = child(case, "--steps", "1", MALLOC_MMAP_THRESHOLD_=str(2**20))
         first = first or (ms, mib)
         print(f"{case:<14}{ms:>10.1f}{first[0] / ms:>7.2f}x{mib:>9.0f}{mib / first[1]:>8.0%}", flush=True)
 

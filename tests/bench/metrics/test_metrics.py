@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist, jensenshannon
 
 import bench
 from bench.metrics.nearest import nearest_cells
-from bench.metrics.prediction import divergences, pooled_iou, score_guess
+from bench.metrics.prediction import answer, divergences, pooled_iou, score_answer
 from bench.metrics.sets import chamfer_matrix, score_sets
 from bench.metrics.surface import score_surface
 from bench.metrics.threshold import THRESHOLDS, Guess, choose_threshold
@@ -115,16 +115,16 @@ def test_divergences_match_scipy_and_survive_certainty():
 
 def test_matched_metrics_need_scores_and_keep_as_many_cells_as_the_truth_has():
     truth, cells = torch.tensor([1, 2, 3, 4]), torch.tensor([0, 1, 2, 3, 4])
-    scored = score_guess(Guess(cells, torch.tensor([9.0, 8, 7, 6, 5])), truth, R, 7.5, True)
+    scored = score_answer(answer(Guess(cells, torch.tensor([9.0, 8, 7, 6, 5])), truth, 7.5, True), R)
     assert (scored["iou"], scored["precision_matched"]) == (20, 75) and "bce" not in scored
     assert pooled_iou(scored["matched_cells"], scored["true_cells"]) == 100 * 3 / 5
-    assert "matched_cells" not in score_guess(Guess(cells, None), truth, R, 0, True)
+    assert "matched_cells" not in score_answer(answer(Guess(cells, None), truth, 0, True), R)
 
 
 def test_surface_metrics_on_a_line_that_is_half_found():
-    samples = torch.zeros(20, 3)
-    samples[:, 0] = torch.arange(20) / 20
-    scores = score_surface(samples[:10] + torch.tensor([0, 0.01, 0]), samples)
+    samples = np.zeros((20, 3))
+    samples[:, 0] = np.arange(20) / 20
+    scores = score_surface(samples[:10] + np.array([0, 0.01, 0]), samples)
     misses = np.hypot(np.arange(1, 11) / 20, 0.01)
     expected = {
         "fscore": 200 / 3,
