@@ -122,8 +122,8 @@ class PackedOptions(SparseOptions):
 
     width: int = 256
     leaf_width: int = 128
+    depth: int = 3
     stem_depth: int = 2
-    pointwise: Literal[0, 1, 2] = 2
 
     profiles: bool = True
 
