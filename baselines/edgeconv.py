@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from baselines.layers import BatchNorm, activation
+from baselines.layers import BatchNorm, activation, autocast_dtype
 
 
 class EdgeConv(nn.Module):
@@ -25,7 +25,7 @@ class EdgeConv(nn.Module):
         """(n, inputs) features and (n, k) rows of them, to (n, outputs)."""
         signs, device = self.norm.signs(), x.device.type
         u, v = (self.linear.weight * signs[:, None]).chunk(2, dim=1)
-        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else x.dtype
+        dtype = autocast_dtype(x)
         # The two terms nearly cancel, so they keep the precision of `x`: float32 for coordinates.
         with torch.autocast(device, enabled=False):
             own, other = F.linear(x, (u - v).to(x.dtype)), F.linear(x, v.to(x.dtype))

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from baselines.layers import BatchNorm
+from baselines.layers import BatchNorm, normalised
 
 
 class Waves(nn.Module):
@@ -100,7 +100,7 @@ class GridField(nn.Module):
         for (small, before), (side, after) in pairwise(plan):
             stride = 1 if side == small else 2
             up = nn.ConvTranspose3d(before, after, 3, stride, 1, (side - 1) % stride, bias=False)
-            self.context.extend([up, nn.BatchNorm3d(after), nn.ReLU(inplace=True), Residual(after)])
+            self.context.extend([*normalised(up), Residual(after)])
         self.context.append(nn.Conv3d(plan[-1][1], width, 1))
         self.embed = Waves(resolution, width)
         self.blocks = nn.ModuleList(LocalBlock(width) for _ in range(depth))
@@ -120,8 +120,7 @@ class Residual(nn.Sequential):
     """A 3³ convolution with a skip: (batch, channels, d, h, w) in and out."""
 
     def __init__(self, channels: int) -> None:
-        convolution = nn.Conv3d(channels, channels, 3, padding=1, bias=False)
-        super().__init__(convolution, nn.BatchNorm3d(channels), nn.ReLU(inplace=True))
+        super().__init__(*normalised(nn.Conv3d(channels, channels, 3, padding=1, bias=False)))
 
     def forward(self, x: Tensor) -> Tensor:
         return x + super().forward(x)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 import bench
+from baselines.layers import normalised
 from baselines.options import require_within
 from baselines.pyramid import Pyramid
 
@@ -32,8 +33,7 @@ Guide: TypeAlias = Callable[[Nodes], Tensor]
 
 
 def dense_layer(inputs: int, outputs: int) -> nn.Sequential:
-    convolution = nn.Conv3d(inputs, outputs, 3, padding=1, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm3d(outputs), nn.ReLU(inplace=True))
+    return nn.Sequential(*normalised(nn.Conv3d(inputs, outputs, 3, padding=1, bias=False)))
 
 
 class Bottleneck(nn.Module):

@@ -1,4 +1,4 @@
-"""Layers over rows of features, one row a point or a shape."""
+"""Layers that several models share. Most work on rows of features, one row a point or a shape."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -48,6 +48,17 @@ class ExactLinear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
         with torch.autocast(x.device.type, enabled=False):
             return super().forward(x.to(self.weight.dtype))
+
+
+def autocast_dtype(x: Tensor) -> torch.dtype:
+    """What a matrix product would cast `x` to."""
+    device = x.device.type
+    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else x.dtype
+
+
+def normalised(convolution: nn.Conv3d | nn.ConvTranspose3d) -> list[nn.Module]:
+    """The convolution, batch norm and ReLU."""
+    return [convolution, nn.BatchNorm3d(convolution.out_channels), activation()]
 
 
 def activation(slope: float = 0.0) -> nn.Module:

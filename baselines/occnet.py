@@ -9,6 +9,7 @@ from torch.nn import functional as F
 import bench
 from baselines import queries
 from baselines.fields import GlobalField, GridField, Residual
+from baselines.layers import normalised
 from baselines.options import require_positive
 
 BLOCK = 4  # cells along the side of the blocks that the encoder reads
@@ -58,8 +59,8 @@ class OccNet(bench.Model):
         plan = stages(r, width, code_size if code == "grid" else 0)
         self.encoder, channels = nn.Sequential(), BLOCK**3
         for index, (_, after) in enumerate(plan):
-            self.encoder.append(nn.Conv3d(channels, after, 3, 2 if index else 1, 1, bias=False))
-            self.encoder.extend([nn.BatchNorm3d(after), nn.ReLU(inplace=True), Residual(after)])
+            self.encoder.extend(normalised(nn.Conv3d(channels, after, 3, 2 if index else 1, 1, bias=False)))
+            self.encoder.append(Residual(after))
             channels = after
         side = plan[-1][0]
         if code == "global":

@@ -7,7 +7,7 @@ from torch.nn import functional as F
 
 import bench
 from baselines.classifier import Classifier
-from baselines.layers import BatchNorm
+from baselines.layers import BatchNorm, normalised
 from baselines.octree_grid import DEPTH, OctreeConvolution, OctreeGrid
 from baselines.options import require_positive, require_within
 
@@ -32,8 +32,7 @@ def dense_block(inputs: int, middle: int, outputs: int) -> nn.Sequential:
     """The same block, for the grid that is left when every octree has been pooled to one cell."""
     block = nn.Sequential()
     for before, after in ((inputs, middle), (middle, outputs)):
-        block.append(nn.Conv3d(before, after, 3, padding=1, bias=False))
-        block.extend([nn.BatchNorm3d(after), nn.ReLU(inplace=True)])
+        block.extend(normalised(nn.Conv3d(before, after, 3, padding=1, bias=False)))
     return block.append(nn.MaxPool3d(2, ceil_mode=True))
 
 

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 import bench
+from baselines.layers import autocast_dtype
 
 DEPTH = 3
 ROWS_AT_ONCE = {"cpu": 2**12, "cuda": 2**18}
@@ -135,7 +136,7 @@ class OctreeConvolution(nn.Module):
 
     def forward(self, grid: OctreeGrid, x: Tensor) -> Tensor:
         device = x.device.type
-        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else x.dtype
+        dtype = autocast_dtype(x)
         with torch.autocast(device, enabled=False):
             overlaps = _overlaps(x.device)[: len(grid.levels)].to(self.weight.dtype)
             kernels = torch.einsum("htd,tio->hdio", overlaps, self.weight).to(dtype)

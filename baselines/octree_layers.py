@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 import bench
-from baselines.layers import BatchNorm, mlp
+from baselines.layers import BatchNorm, autocast_dtype, mlp
 
 os.environ.setdefault("OCNN_ALLOW_TF32", "0")  # so that fp32 means for it what it does for the others
 try:
@@ -125,8 +125,7 @@ class Convolution(nn.Module):
         nn.init.kaiming_uniform_(self.weight, a=5**0.5)
 
     def forward(self, x: Tensor, table: Tensor) -> Tensor:
-        if torch.is_autocast_enabled(x.device.type):
-            x = x.to(torch.get_autocast_dtype(x.device.type))
+        x = x.to(autocast_dtype(x))
         if self.triton and x.is_cuda:
             return octree_conv_triton(x, self.weight, None, table.long())
         return _Convolve.apply(x, self.weight, table)

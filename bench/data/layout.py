@@ -16,7 +16,11 @@ SPLIT_NAMES = {
     **dict.fromkeys(["val", "valid", "validation"], "validation"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
-_NOT_A_SHAPE = re.compile(r"(read[ _-]?me|licen[cs]e|copying|changelog|citation)(\b|_).*\.txt", re.IGNORECASE)
+_NOT_A_SHAPE = re.compile(
+    r"(read[ _-]?me|licen[cs]e|copying|changelog|citation)(\b|_).*\.txt"
+    r"|(annotations|classes|index|labels|manifest|meta|meta[ _-]?data|stats)\.(txt|csv)",
+    re.IGNORECASE,
+)
 _OFTEN_NOT_SHAPES = (".txt", ".csv")
 
 

@@ -73,8 +73,8 @@ def _among_features(
     def multiply(rows: Tensor, columns: Tensor) -> tuple[np.ndarray, ...]:
         nonlocal latest, held, norms
         if columns is not latest:
-            latest, held, norms = columns, _padded(points, columns, 256), half_norms[columns.numpy()]
-        products = _padded(queries, rows, 16) @ held.T
+            latest, held, norms = columns, _padded(points, columns), half_norms[columns.numpy()]
+        products = _padded(queries, rows) @ held.T
         return rows.numpy(), columns.numpy(), norms, products.numpy()
 
     def select(rows: np.ndarray, columns: np.ndarray, norms: np.ndarray, products: np.ndarray) -> None:
@@ -91,8 +91,9 @@ def _among_features(
             )
 
 
-def _padded(x: Tensor, rows: Tensor, multiple: int) -> Tensor:
-    """Those rows and some more: oneDNN compiles a kernel for each size of product that it meets."""
+def _padded(x: Tensor, rows: Tensor) -> Tensor:
+    """Those rows and up to an eighth more: oneDNN compiles a kernel for each size that it meets."""
+    multiple = 1 << max(len(rows).bit_length() - 4, 2)
     return x.index_select(0, torch.nn.functional.pad(rows, (0, -len(rows) % multiple)))
 
 

@@ -7,7 +7,7 @@ FAR = np.float32(np.inf)
 
 
 @njit(inline="always")
-def offer(best: np.ndarray, chosen: np.ndarray, distance: float, index: int) -> None:
+def offer(best: np.ndarray, chosen: np.ndarray, distance: float | np.float32, index: int) -> None:
     """Put a point among the (k,) ascending `best` if it belongs there. The lower index wins a tie."""
     place = len(best) - 1
     if not (distance < best[place] or (distance == best[place] and index < chosen[place])):

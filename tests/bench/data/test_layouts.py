@@ -10,6 +10,7 @@ from bench.data.split import Split
 from bench.errors import InputError
 
 LITTER = [".DS_Store", "README.txt", "a/train/readme.md", "a/train/._0.xyz", "__MACOSX/a/train/0.xyz"]
+LITTER += ["a/train/Metadata.csv", "b/labels.txt"]
 
 
 def names(pattern, splits=("train", "test"), count=10):
