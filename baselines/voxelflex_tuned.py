@@ -12,7 +12,7 @@ import voxelflex
 
 @dataclass(frozen=True, kw_only=True)
 class TunedOptions(voxelflex.PackedOptions):
-    """What a config may give. The defaults are those of the network that `code` chooses."""
+    """The names and types that a config may give. The defaults are those of the network that is built."""
 
     code: Literal["packed", "spatial", "dense"] = "packed"  # type: ignore[assignment]
 
@@ -21,21 +21,24 @@ class VoxelFlexTuned(bench.Model):
     Options = TunedOptions
     tuned = True
     channels_last = True
-    tiny: ClassVar[dict[str, object]] = {"width": 16, "depth": 1, "leaf_width": 16}
+    packs_by_default = True
+    tiny: ClassVar[dict[str, object]] = {"width": 16, "depth": 1, "leaf_width": 16, "stem_depth": 1}
 
     def __init__(self, setting: bench.Setting, **options: Any) -> None:
         super().__init__(setting)
         self.network: voxelflex.PackedVoxelFlex | voxelflex.SparseVoxelFlex
-        code = options.pop("code", "packed" if options.get("levels", "auto") == "auto" else "spatial")
-        # A classifier stores no code, and its head needs each number to keep its place.
-        if code == "packed" and not setting.classes:
-            self.network = voxelflex.PackedVoxelFlex(setting.resolution, setting.code_size, **options)
+        code, sizes = options.pop("code", None), (setting.resolution, setting.code_size)
+        if code is None:
+            suited = self.packs_by_default and not TunedOptions.without_effect(options)
+            code = "packed" if suited else "spatial"
+        if setting.classes and code == "packed":  # a classifier's head needs each number to keep its place
+            code, options = "spatial", {name: options[name] for name in options.keys() - {"profiles"}}
+        if code == "packed":
+            self.network = voxelflex.PackedVoxelFlex(*sizes, **options)
+        elif "profiles" in options:
+            raise ValueError(f"profiles has no effect on a {code} code")
         else:
-            options.pop("profiles", None)
-            options["code"] = "spatial" if code == "packed" else code
-            self.network = voxelflex.SparseVoxelFlex(
-                setting.resolution, setting.code_size, not setting.classes, **options
-            )
+            self.network = voxelflex.SparseVoxelFlex(*sizes, not setting.classes, code=code, **options)
 
     def encode(self, shapes: bench.Shapes) -> Tensor:
         return self.network.encode(self.octree(shapes))

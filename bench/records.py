@@ -2,7 +2,7 @@
 
 A run folder of any released format must open in every later release. A change that old records would not
 validate under, or that builds another network from their options, needs a new FORMAT and a tested
-migration in `read_record`.
+migration, in `read_record` or `trained.rebuild`.
 """
 
 import base64
@@ -180,19 +180,9 @@ def read_record(path: Path) -> Record:
         fields = json.loads(path.read_bytes())
         version = fields["format"]
         if version in (1, FORMAT):
-            record = Record.model_validate(fields)
-            return _from_format_1(record) if version == 1 else record
+            return Record.model_validate(fields)
     except (ValidationError, ValueError, KeyError, TypeError) as error:
         raise InputError(
             f"{path}: not a whole record ({type(error).__name__}). Delete it and run its config again."
         ) from error
     raise InputError(f"{path}: record format {version}, but this release reads up to {FORMAT}. Upgrade it.")
-
-
-def _from_format_1(record: Record) -> Record:
-    """In format 1, a `voxelflex-tuned` that names no code has a spatial one."""
-    job = record.job
-    tuned = job.source in ("voxelflex-tuned", "baselines.voxelflex_tuned:VoxelFlexTuned")
-    if tuned and job.workload != "classifier":
-        job.options = {"code": "spatial"} | job.options
-    return record.model_copy(update={"format": FORMAT})

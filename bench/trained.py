@@ -72,6 +72,9 @@ def rebuild(folder: RunFolder, record: Record, device: torch.device) -> Model:
     if file := split_file_spec(spec):
         spec = f"{folder.plugin(job) / file[0]}:{file[1]}"
     kind = load_plugin(spec).model
+    if record.format == 1 and hasattr(kind, "packs_by_default"):
+        # Format 1 has no packed code: there `voxelflex-tuned`, and any model built on it, has a spatial one.
+        kind = type(kind.__name__, (kind,), {"packs_by_default": False})
     # Building draws initial weights, which should not disturb the caller's generator.
     with torch.random.fork_rng(devices=[]):
         model = Engine(device).place(

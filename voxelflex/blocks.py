@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from voxelflex.layers import Apply, Excitation, Preactivated, Projection, StochasticDepth
+from voxelflex.layers import Apply, Excitation, Preactivated, Projection, StochasticDepth, without_copy
 from voxelflex.layout import depth_to_space, pad_to_even, space_to_depth
 from voxelflex.options import TrunkOptions
 
@@ -80,13 +80,14 @@ class ProjectedBlock(nn.Module):
         self.carried = min(inputs, outputs // 2) if kind == "concatenate" else 0
         self.path = ResidualPath(inputs, outputs - self.carried, options, stride=2, up=up)
         self.skip = None if kind == "none" else (skip_up if up else skip_down)(kind, inputs, outputs, options)
+        self.copies = options.recompute and kind == "3dvox" and not up
 
     def forward(self, x: Tensor) -> Tensor:
         if self.skip is None:
             return self.path(x)
         if self.carried:
             return torch.cat([self.skip(x[:, : self.carried]).to(x.dtype), self.path(x)], dim=1)
-        return self.path(x, skip=self.skip(x))
+        return self.path(x, skip=without_copy(self.skip, x, self.copies and self.training))
 
 
 def skip_down(kind: str, inputs: int, outputs: int, options: TrunkOptions) -> nn.Module:

@@ -22,6 +22,16 @@ def working_dtype(module: nn.Module) -> torch.dtype:
     return torch.get_autocast_dtype(device) if casts else weight.dtype
 
 
+def without_copy(run: Callable[[Tensor], Tensor], x: Tensor, wanted: bool) -> Tensor:
+    """`run(x)`, which begins by rearranging or casting `x`. If `wanted`, that copy is made again, not kept.
+
+    The replay stops as soon as the copy is known again. The compiler makes such choices itself.
+    """
+    if wanted and torch.is_grad_enabled() and not torch.compiler.is_compiling():
+        return checkpoint(run, x, use_reentrant=False, preserve_rng_state=False)
+    return run(x)
+
+
 class BatchNorm(nn.BatchNorm3d):
     """Batch norm that falls back on its running statistics for a lone cell, which has no variance."""
 

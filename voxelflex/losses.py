@@ -29,6 +29,8 @@ def listed_cross_entropy(logits: Tensor, places: Tensor, rows: int) -> Tensor:
 class _KnownGradient(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor, None, None]:
+        if torch.is_grad_enabled():
+            raise RuntimeError("this loss has no second derivative: take torch's own loss of the logits")
         return ctx.saved_tensors[0] * scale, None, None
 
 

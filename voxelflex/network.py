@@ -2,10 +2,11 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from voxelflex import masks
-from voxelflex.layers import working_dtype
+from voxelflex.layers import without_copy, working_dtype
 from voxelflex.layout import depth_to_space, space_to_depth
 from voxelflex.losses import smoothed_cross_entropy
 from voxelflex.options import Options
@@ -43,7 +44,11 @@ class HDVoxelFlex(nn.Module):
         x = self._blocks(grid)
         if self._masks("input"):
             x = self._blocks(masks.masked_input(self._occupied(x), self.options).to(working_dtype(self)))
-        return self.encoder(self.stem_down(x.to(working_dtype(self))))
+        dtype, (first, *rest) = working_dtype(self), self.stem_down.children()
+        x = without_copy(lambda x: first(x.to(dtype)), x, self.options.recompute and x.dtype == torch.bool)
+        for layer in rest:
+            x = layer(x)
+        return self.encoder(x)
 
     def decode(self, code: Tensor) -> Tensor:
         """Occupancy logits: (batch, 1, r, r, r)."""

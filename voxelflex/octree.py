@@ -40,8 +40,13 @@ class Tiling:
     def keys(self, cells: Tensor, owner: Tensor) -> Tensor:
         """(n,) keys of cells in the shapes `owner`: (n, 3) coordinates, or (n,) `(x * r + y) * r + z`."""
         r, (of_line, of_z) = self.resolution, _key_terms(self, owner.device)
-        line = cells // r if cells.ndim == 1 else cells[:, 0] * r + cells[:, 1]
-        z = torch.sub(cells, line, alpha=r) if cells.ndim == 1 else cells[:, 2]
+        if cells.ndim == 1:
+            line = cells // r
+            z = torch.sub(cells, line, alpha=r)
+        elif ((cells < 0) | (cells >= r)).any():
+            raise ValueError(f"coordinates must be from 0 to {r - 1}")
+        else:
+            line, z = cells[:, 0] * r + cells[:, 1], cells[:, 2]
         keys = of_line.index_select(0, line).add_(of_z.index_select(0, z))
         return keys.add_(owner, alpha=(self.side * self.span) ** 3)
 

@@ -1,6 +1,7 @@
 """Every ingredient of the network. The defaults are the paper's, wherever it gives one."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
 from typing import Literal, get_args, get_origin
 
 
@@ -118,7 +119,7 @@ class SparseOptions(TrunkOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class PackedOptions(SparseOptions):
-    """Those of a code that is packed. Its grid is the trunk's, so `code` and `levels` have no choice."""
+    """Those of a code that is packed. Its trunk is shortcut blocks on the code's own grid."""
 
     width: int = 256
     leaf_width: int = 128
@@ -129,8 +130,17 @@ class PackedOptions(SparseOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require("code", self.code == "spatial", '"spatial" in a packed code')
-        self.require("levels", self.levels == "auto", '"auto" in a packed code')
+        if idle := self.without_effect(asdict(self)):
+            raise ValueError(f"{idle[0]} has no effect on a packed code with depth {self.depth}")
+
+    @classmethod
+    def without_effect(cls, given: Mapping[str, object]) -> list[str]:
+        """Those of the `given` options that change a part which this network does not have."""
+        idle = {"code", "levels", "skip", "linear_projections"}
+        if given.get("depth") == 1:
+            always = {"width", "depth", "code_channels", "fold", "recompute"}
+            idle |= {field.name for field in fields(TrunkOptions)} - always
+        return [name for name, value in given.items() if name in idle and value != getattr(cls, name)]
 
     def node_width(self, level: int) -> int:
         return min(self.leaf_width << level, max(self.width, self.leaf_width))

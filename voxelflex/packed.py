@@ -58,7 +58,8 @@ class PackedVoxelFlex(nn.Module):
         """The cells that may be occupied, with their logits."""
         outline, packed = code.split([self.profile_size, self.packing.size], dim=1)
         outline = outline.unflatten(1, (3, self.profile_size // 3))
-        return self.stem_up(self._features(outline, *self.packing.unpack(packed)))
+        features = self._features(outline, *self.packing.unpack(packed))
+        return torch.compiler.disable(self.stem_up.forward)(features)
 
     def loss(self, octree: Octree, target: Octree | None = None) -> Tensor:
         """Weighted negative log-likelihood of `target`, by default the input itself, per occupied cell."""
@@ -81,7 +82,7 @@ class PackedVoxelFlex(nn.Module):
 
     def _features(self, outline: Tensor, numbers: Tensor, occupied: Tensor) -> Tensor:
         """(batch, width, side, side, side)."""
-        x = self.from_numbers(numbers)
+        x = self.from_numbers(numbers.to(working_dtype(self)))
         x = torch.addcmul(x, occupied[..., None].to(x.dtype), self.presence.to(x.dtype))
         x = x.unflatten(1, (self.tiling.side,) * 3)
         if self.profile_size:

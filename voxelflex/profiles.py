@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from voxelflex.layers import working_dtype
 from voxelflex.octree import Octree, Tiling
 
 
@@ -33,6 +34,8 @@ class ProfileFeatures(nn.Module):
 
     def forward(self, profiles: Tensor) -> Tensor:
         side, span = self.tiling.side, self.tiling.span
-        stretches = F.pad(profiles, (0, side * span - profiles.shape[2])).unflatten(2, (side, span))
+        stretches = F.pad(profiles.to(working_dtype(self)), (0, side * span - profiles.shape[2])).unflatten(
+            2, (side, span)
+        )
         x, y, z = (layer(stretches[:, axis]) for axis, layer in enumerate(self.axes))
         return x[:, :, None, None] + y[:, None, :, None] + z[:, None, None, :]

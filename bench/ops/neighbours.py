@@ -12,7 +12,7 @@ from bench.shapes import eager
 MOST_PAIRS = 2**26
 """Distances that the portable search holds at once."""
 LEAST_ROWS = 512
-"""A GPU needs large tiles to be kept busy, so it prunes only shapes of 16,384 points or more."""
+"""A GPU needs large tiles to be kept busy, so it prunes only shapes of 32,768 points or more."""
 
 Search = Callable[[Tensor, Sequence[int], Tensor, Sequence[int], int], Tensor]
 
@@ -79,14 +79,17 @@ def tiled_search(
             if held.shape[1] <= 3:
                 asked, held = _in_halves(asked, held)
             ranks = torch.arange(k, device=held.device).clamp(max=len(held) - 1)
-            for rows, columns in plan:
+            for tile in plan:
+                rows, columns = (
+                    x if isinstance(x, slice) else x.to(held.device, non_blocking=True) for x in tile
+                )
                 # A query's own norm is the same for all points, so it does not change their order.
                 distances = torch.addmm(norms[columns], asked[rows], held[columns].T, alpha=-2)
                 if k == 1:
                     nearest = distances.argmin(1, keepdim=True)
                 else:
                     nearest = distances.topk(min(k, len(held)), largest=False).indices[:, ranks]
-                out[rows] = first + columns[nearest]
+                out[rows] = first + (nearest if isinstance(columns, slice) else columns[nearest])
         first += len(held)
     return found
 

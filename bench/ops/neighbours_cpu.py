@@ -68,14 +68,13 @@ def _among_features(
     centre = 0 if halves else points.float().mean(0)
     queries, points = queries.float() - centre, points.float() - centre
     half_norms = points.square().sum(1).numpy() / 2
-    latest, held, norms = None, points, half_norms
+    places = torch.arange(max(len(queries), len(points)))
+    whole = _padded(points, places[: len(points)])
 
-    def multiply(rows: Tensor, columns: Tensor) -> tuple[np.ndarray, ...]:
-        nonlocal latest, held, norms
-        if columns is not latest:
-            latest, held, norms = columns, _padded(points, columns), half_norms[columns.numpy()]
-        products = _padded(queries, rows) @ held.T
-        return rows.numpy(), columns.numpy(), norms, products.numpy()
+    def multiply(rows: Tensor | slice, columns: Tensor | slice) -> tuple[np.ndarray, ...]:
+        rows, names = places[: len(queries)][rows], places[: len(points)][columns].numpy()
+        held = whole if isinstance(columns, slice) else _padded(points, columns)
+        return rows.numpy(), names, half_norms[names], (_padded(queries, rows) @ held.T).numpy()
 
     def select(rows: np.ndarray, columns: np.ndarray, norms: np.ndarray, products: np.ndarray) -> None:
         chosen = np.empty((len(rows), out.shape[1]), np.int64)

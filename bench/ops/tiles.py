@@ -10,32 +10,31 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-LEAST_TILES = 32
+LEAST_TILES = 64
 SAMPLE = 64  # points of a part from which its longest direction is judged
 BOUNDS = 2**20  # pairs of a point and a tile that a CPU works on at once
 SLACK = 1e-5  # of the largest squared norm: more than float32 can be out by
 
-Tile = tuple[Tensor, Tensor]
+Tile = tuple[Tensor | slice, Tensor | slice]
 
 
 def tiles(queries: Tensor, points: Tensor, k: int, least: int, most_pairs: int) -> Iterator[Tile]:
     """Cut one shape's search up: some rows of `queries`, and the rows of `points` to compare them with.
 
-    Only points that are their own queries are pruned, and only if they fill enough tiles of `least`.
+    Both are on the host. Only points that are their own queries are pruned, and only if they fill enough
+    tiles of `least`; otherwise the rows are slices.
     """
     size = max(k, least, math.isqrt(len(points)) // 3)
     if queries.is_set_to(points) and len(points) >= LEAST_TILES * size:
-        whole = _near_tiles(points, k, size)
+        for rows, columns in _near_tiles(points, k, size):
+            yield from ((part, columns) for part in rows.split(max(least, most_pairs // len(columns))))
     else:
-        every = [torch.arange(len(x), device=x.device) for x in (queries, points)]
-        whole = iter([(every[0], every[1])])
-    for rows, columns in whole:
-        for part in rows.split(max(least, most_pairs // len(columns))):
-            yield part, columns
+        step, every = max(least, most_pairs // len(points)), slice(None)
+        yield from ((slice(first, first + step), every) for first in range(0, len(queries), step))
 
 
-def _near_tiles(points: Tensor, k: int, size: int) -> Iterator[Tile]:
-    """Tiles of `size` to twice that many points. Waits for the device."""
+def _near_tiles(points: Tensor, k: int, size: int) -> Iterator[tuple[Tensor, Tensor]]:
+    """Tiles of `size` to twice that many points. Waits for the device, once."""
     centred = points.float() - points.float().mean(0)
     count = 1 << int(math.log2(len(points) / size))
     # Equal tiles need a few points twice. The repeats help to shape the tiles, and are then left out.
@@ -43,8 +42,8 @@ def _near_tiles(points: Tensor, k: int, size: int) -> Iterator[Tile]:
     rows = torch.arange(slots, device=points.device) * len(points) // slots
     order = _halved(centred[rows], count)
     rows, repeats = rows[order], (rows.diff(prepend=rows[:1] - 1) == 0)[order]
-    needed = _within_reach(centred[rows], repeats, k)
-    listed = rows.masked_fill(repeats, -1)
+    needed = _within_reach(centred[rows], repeats, k).cpu()
+    listed = rows.masked_fill(repeats, -1).cpu()
     for own, others in zip(listed, needed, strict=True):
         found = listed[others].flatten()
         if len(own := own[own >= 0]):

@@ -15,4 +15,4 @@ models:
     train: {optimizer: muon}
   - true-cells
 tasks: [reconstruction, memory]
-train: {seconds: 120, batch_size: 32}
+train: {seconds: 120, batch_size: 32, augment: [flip, shift]}

@@ -59,6 +59,9 @@ def test_it_learns_two_shapes(boxes, kind):
         ({"code": "spatial"}, 0, "spatial"),
         ({"code": "dense"}, 0, "dense"),
         ({"levels": 1}, 0, "spatial"),
+        ({"skip": "pool"}, 0, "spatial"),
+        ({"slope": 0.5}, 0, "spatial"),
+        ({"slope": 0.5, "depth": 2}, 0, "packed"),
         ({"code": "packed", "profiles": False}, 3, "spatial"),
     ],
 )
@@ -66,6 +69,14 @@ def test_which_code_the_tuned_model_has(options, classes, code):
     given = checked_options(VoxelFlexTuned, VoxelFlexTuned.tiny | options)
     network = VoxelFlexTuned(bench.Setting(16, 64, classes), **given).network
     assert ("packed" if isinstance(network, PackedVoxelFlex) else network.options.code) == code
+
+
+@pytest.mark.parametrize(
+    "options", [{"code": "packed", "skip": "pool"}, {"code": "dense", "profiles": False}]
+)
+def test_an_option_that_the_chosen_code_would_ignore_is_refused(options):
+    with pytest.raises(ValueError, match="has no effect"):
+        VoxelFlexTuned(bench.Setting(16, 64), **options)
 
 
 def test_the_ablations_are_distinct_and_all_run():

@@ -44,3 +44,11 @@ def test_only_the_gradient_is_kept_and_in_the_logits_own_precision():
     with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t) or t, lambda t: t):
         losses.smoothed_cross_entropy(logits, logits > 0, 0.2, None)
     assert [t.nbytes for t in saved] == [logits.nbytes]
+
+
+def test_a_second_derivative_is_refused_rather_than_zero():
+    logits = torch.randn(1, 1, 2, 2, 2, requires_grad=True)
+    with pytest.raises(RuntimeError, match="second derivative"):
+        torch.autograd.grad(
+            losses.smoothed_cross_entropy(logits, logits > 0, 0, None), logits, create_graph=True
+        )

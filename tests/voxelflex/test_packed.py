@@ -137,3 +137,16 @@ def test_a_diverged_network_gives_nan_rather_than_an_empty_shape():
     model = small(32, 512).eval()
     model.to_numbers.weight.data.fill_(torch.nan)
     assert model.decode(model.encode(octree_of(grids(32), model.tiling))).logits.isnan().any()
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
+def test_weights_of_any_precision_train_and_decode_a_16_bit_code(dtype):
+    model = small(32, 512, depth=1).to(dtype)
+    octree = octree_of(grids(32), model.tiling)
+    model.loss(octree).backward()
+    assert model.decode(model.encode(octree).half()).logits.isfinite().all()
+
+
+def test_a_cell_outside_the_grid_is_refused():
+    with pytest.raises(ValueError, match="from 0 to 31"):
+        small(32, 512).octree(torch.tensor([[0, 32, 0]]), torch.tensor([0]), 1)

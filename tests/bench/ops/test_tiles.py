@@ -6,6 +6,11 @@ from bench.ops import neighbours, neighbours_cpu
 from bench.ops.tiles import tiles
 
 
+@pytest.fixture(autouse=True)
+def small_shapes_are_pruned(monkeypatch):
+    monkeypatch.setattr("bench.ops.tiles.LEAST_TILES", 32)
+
+
 def features(count, kind):
     torch.manual_seed(count)
     surface = (torch.rand(count, 2) @ torch.randn(2, 12) * 2).sin()
