@@ -3,7 +3,7 @@
 MODELS = {
     "voxelflex": ("baselines.voxelflex:VoxelFlex", "HD-VoxelFlex (Vozniak et al. 2024), as in the paper"),
     "voxelflex-mask": ("baselines.voxelflex:VoxelFlexMask", "HD-VoxelFlex with the kNN distance mask"),
-    "voxelflex-tuned": ("baselines.voxelflex_tuned:VoxelFlexTuned", "HD-VoxelFlex tuned, with sparse stems"),
+    "voxelflex-tuned": ("baselines.voxelflex_tuned:VoxelFlexTuned", "HD-VoxelFlex tuned to skip empty space"),
     "3dgan": ("baselines.gan:GAN", "3D-GAN (Wu et al. 2016): variational code and a discriminator"),
     "3dgan-ae": ("baselines.gan:GANAutoencoder", "3D-GAN's two networks as a plain autoencoder"),
     "pointnet": ("baselines.pointnet:PointNet", "PointNet (Qi et al. 2017); reconstructs with shortcuts"),

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from bench.shapes import eager as eager
     from bench.trained import load as load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Batch": "shapes",

@@ -5,6 +5,7 @@ resolutions: [32]
 code_size: 512
 models:
   - {model: voxelflex-tuned, tasks: [completion, generation]}
+  - {name: tuned-spatial, model: voxelflex-tuned, options: {code: spatial}, tasks: [generation]}
   - {model: epn, tasks: [completion]}
   - {model: input, tasks: [completion]}
   - {model: r2n2, tasks: [views]}

@@ -10,6 +10,7 @@ python -c "import sys, torch; sys.exit(0 if torch.cuda.is_available() else 'torc
 python -m pytest -m gpu
 python tests/perf/voxelflex_step.py
 python tests/perf/dgcnn_step.py
+python tests/perf/dgcnn_step.py --points 40000 --batch 2
 python tests/perf/harness.py loop scoring --data "$data"
 for suite in ${@:-modelnet10 frontier memory}; do
     python -m bench run "$suite" --set "datasets.modelnet10.path=$data" --out "results/gpu/$suite"
