@@ -8,7 +8,7 @@ models:
   options: {width: 32, depth: 1, patch: 4, recompute: false}
 - model: voxelflex-tuned
   name: voxelflex-tuned
-  options: {width: 32, depth: 1, leaf_width: 32}
+  options: {width: 128, leaf_width: 64, depth: 2, pointwise: 2}
 - model: 3dgan-ae
   name: 3dgan-ae
   options: {width: 16}

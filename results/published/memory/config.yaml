@@ -29,7 +29,7 @@ models:
   model: pointnet-ae
   name: pointnet-ae-2048
   options: {points: 2048, outputs: 2048}
-- resolutions: [32, 64]
+- resolutions: [32, 64, 128, 192]
   model: dgcnn
   name: dgcnn
 - resolutions: [32, 64]
@@ -40,7 +40,7 @@ models:
   model: dgcnn
   name: dgcnn-2048
   options: {points: 2048}
-- resolutions: [32, 64]
+- resolutions: [32, 64, 128, 192]
   model: dgcnn-ae
   name: dgcnn-ae
 resolutions: [32]
@@ -60,7 +60,7 @@ memory:
   batch_size: 2
 evaluate: test
 device: cpu
-timeout: 240.0
+timeout: 600.0
 executor:
   kind: local
   minutes: 240

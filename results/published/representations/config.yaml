@@ -51,7 +51,7 @@ models:
 - resolutions: [32]
   model: voxelflex-tuned
   name: voxelflex-tuned
-  options: {depth: 1, leaf_width: 32, width: 32}
+  options: {width: 128, leaf_width: 64, depth: 2, pointwise: 2}
   train:
     lr: [0.004]
 - tasks: [reconstruction]

@@ -6,7 +6,11 @@ models:
 - tasks: [completion, generation]
   model: voxelflex-tuned
   name: voxelflex-tuned
-  options: {width: 32, depth: 1, leaf_width: 32}
+  options: {width: 128, leaf_width: 64, depth: 2, pointwise: 2}
+- tasks: [generation]
+  model: voxelflex-tuned
+  name: tuned-spatial
+  options: {width: 32, depth: 1, leaf_width: 32, code: spatial}
 - tasks: [completion]
   model: epn
   name: epn
