@@ -9,10 +9,10 @@ code_size: [32768]
 per_resolution:
   '256': {batch_size: 16}
   '512': {batch_size: 8}
-tasks: [reconstruction]
+tasks: [reconstruction, memory]
 seeds: [0]
 train:
-  steps: 1
+  steps: 8
   batch_size: 32
   lr: [0.002]
   weight_decay: 0.01
