@@ -61,8 +61,9 @@ def _in_space(queries: np.ndarray, points: np.ndarray, first: int, out: np.ndarr
 def _among_features(
     queries: Tensor, points: Tensor, first: int, out: np.ndarray, spread: Spread, threads: int
 ) -> None:
+    most_pairs = max(MOST_PAIRS, 2 * LEAST_ROWS * len(points))  # a product of few rows is slow
     with _products_in("ieee"):
-        plan = list(tiles(queries, points, out.shape[1], LEAST_ROWS, MOST_PAIRS))
+        plan = list(tiles(queries, points, out.shape[1], LEAST_ROWS, most_pairs))
     # Centring spares float32 inputs a cancellation, but would cost bfloat16 ones their exact products.
     halves = queries.dtype == points.dtype == torch.bfloat16
     centre = 0 if halves else points.float().mean(0)
@@ -83,11 +84,8 @@ def _among_features(
 
     with _products_in("bf16" if halves else "ieee"):
         for start in range(0, len(plan), threads):
-            list(
-                spread(
-                    select, *zip(*(multiply(*tile) for tile in plan[start : start + threads]), strict=True)
-                )
-            )
+            products = [multiply(*tile) for tile in plan[start : start + threads]]
+            list(spread(select, *zip(*products, strict=True)))
 
 
 def _padded(x: Tensor, rows: Tensor) -> Tensor:

@@ -27,9 +27,9 @@ def tiles(queries: Tensor, points: Tensor, k: int, least: int, most_pairs: int) 
     size = max(k, least, math.isqrt(len(points)) // 3)
     if queries.is_set_to(points) and len(points) >= LEAST_TILES * size:
         for rows, columns in _near_tiles(points, k, size):
-            yield from ((part, columns) for part in rows.split(max(2 * least, most_pairs // len(columns))))
+            yield from ((part, columns) for part in rows.split(max(1, most_pairs // len(columns))))
     else:
-        step, every = max(least, most_pairs // len(points)), slice(None)
+        step, every = max(1, most_pairs // len(points)), slice(None)
         yield from ((slice(first, first + step), every) for first in range(0, len(queries), step))
 
 

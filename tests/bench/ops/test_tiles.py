@@ -43,10 +43,17 @@ def test_each_point_is_asked_once_among_points_that_hold_its_nearest(kind, count
     expected = least_distances(points, k)
     for rows, columns in tiles(points, points, k, least=16, most_pairs=2**12):
         assert len(columns.unique()) == len(columns)
+        assert len(rows) * len(columns) <= 2**12
         among = (points.double()[rows, None] - points.double()[columns]).square().sum(2)
         torch.testing.assert_close(among.topk(k, largest=False).values, expected[rows], rtol=0, atol=1e-9)
         asked += rows.tolist()
     assert sorted(asked) == list(range(count))
+
+
+def test_a_search_that_is_not_pruned_keeps_to_its_pairs_too():
+    queries, points = torch.zeros(50, 3), torch.zeros(1000, 3)
+    sizes = [len(queries[rows]) for rows, _ in tiles(queries, points, 1, least=16, most_pairs=4000)]
+    assert (max(sizes), sum(sizes)) == (4, 50)
 
 
 def test_the_pairs_compared_on_a_surface_grow_far_slower_than_the_square():
