@@ -4,7 +4,6 @@ The logits are a network's largest tensor. torch's own loss keeps them and the l
 makes more of that size, just when all the other activations are in memory too.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -67,5 +66,5 @@ def _softplus(x: Tensor) -> Tensor:
     return x.relu().sub_(x.abs().sigmoid_().log_())
 
 
-def _chunks(x: Tensor) -> Iterator[Tensor]:
-    yield from x.flatten().split(CPU_CHUNK if x.is_cpu else GPU_CHUNK)
+def _chunks(x: Tensor) -> tuple[Tensor, ...]:
+    return x.flatten().split(CPU_CHUNK if x.is_cpu else GPU_CHUNK)

@@ -59,6 +59,11 @@ class Tiling:
             keys, stride = keys // split**3, stride * split
         return coordinates, keys
 
+    def leaves(self, keys: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """For (n,) keys of leaves: their (n, 3) corners and (n,) owners, and a leaf's (leaf³, 3) cells."""
+        inside = torch.arange(self.leaf**3, device=keys.device)
+        return *self.cells(keys * self.leaf**3), self.cells(inside)[0]
+
 
 @lru_cache(maxsize=8)
 def _key_terms(tiling: Tiling, device: torch.device) -> tuple[Tensor, Tensor]:

@@ -68,7 +68,7 @@ class Packing:
         places = F.pad(numbers[..., : self.home].flatten(1), (0, self.spare))
         lent, borrowed = self._loans(occupied, groups)
         places = places.masked_scatter(lent, numbers[..., self.home :][borrowed] * LENT_SCALE)
-        return torch.cat([(1 + groups * HEADER_STEP) * occupied, places], dim=1)
+        return torch.cat([_headers(occupied, groups), places], dim=1)
 
     def unpack(self, code: Tensor) -> tuple[Tensor, Tensor]:
         """(batch, cells, channels) numbers, and (batch, cells) which cells are occupied.
@@ -79,7 +79,7 @@ class Packing:
         headers, places = code.float().split([self.cells, self.size - self.cells], dim=1)
         occupied = ~(headers < 0.5)
         groups = ((headers - 1) / HEADER_STEP).nan_to_num().round().clamp(0, self.groups).long() * occupied
-        exact = (headers == (1 + groups * HEADER_STEP) * occupied).all(1)
+        exact = (headers == _headers(occupied, groups)).all(1)
         groups *= (exact & (groups.sum(1) * GROUP <= self._free(occupied).sum(1)))[:, None]
         lent, borrowed = self._loans(occupied, groups)
         further = places.new_zeros(borrowed.shape).masked_scatter(borrowed, places[lent] / LENT_SCALE)
@@ -96,3 +96,7 @@ class Packing:
         free, counts = self._free(occupied), groups * GROUP
         borrowed = torch.arange(self.groups * GROUP, device=groups.device) < counts[..., None]
         return free & (free.cumsum(1) <= counts.sum(1, keepdim=True)), borrowed
+
+
+def _headers(occupied: Tensor, groups: Tensor) -> Tensor:
+    return (1 + groups * HEADER_STEP) * occupied

@@ -15,9 +15,8 @@ def profiles(octree: Octree, tiling: Tiling, dtype: torch.dtype) -> Tensor:
     """(batch, 3, resolution) float32: `log(1 + cells / resolution)`. Leaves are summed in `dtype`."""
     leaves, leaf, device = octree[-1], tiling.leaf, octree[-1].keys.device
     batch, length = octree[0].rows, tiling.side * tiling.span
-    offsets = Tiling(leaf, 0, leaf).cells(torch.arange(leaf**3, device=device))[0]
+    corners, owner, offsets = tiling.leaves(leaves.keys)
     counts = leaves.occupancy(dtype) @ F.one_hot(offsets, leaf).flatten(1).to(dtype)
-    corners, owner = tiling.cells(leaves.keys * leaf**3)
     rows = ((owner[:, None] * 3 + torch.arange(3, device=device)) * length + corners) // leaf
     sums = torch.zeros(batch * 3 * length // leaf, leaf, device=device)
     sums.index_add_(0, rows.flatten(), counts[: len(rows)].view(-1, leaf).float())

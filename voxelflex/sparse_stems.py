@@ -140,12 +140,9 @@ class SparseStemUp(nn.Module):
             if depth < len(self.stages):
                 x = self.splits[depth](x).unflatten(1, (logits.shape[1], -1))[parent, child]
                 x, keys = self.stages[depth](x), keys[parent] * logits.shape[1] + child
-        corners = tiling.cells(keys * tiling.leaf**3)[0]
-        offsets = tiling.cells(torch.arange(tiling.leaf**3, device=x.device))[0]
-        coordinates, log_p = (
-            corners.index_select(0, parent) + offsets.index_select(0, child),
-            log_p.clamp(max=-1e-30),
-        )
+        corners, _, offsets = tiling.leaves(keys)
+        coordinates = corners.index_select(0, parent) + offsets.index_select(0, child)
+        log_p = log_p.clamp(max=-1e-30)
         found = Candidates(coordinates, owner, log_p - torch.log(-torch.expm1(log_p)))
         if tiling.resolution % tiling.span:
             inside = coordinates.amax(1) < tiling.resolution
